@@ -4,7 +4,7 @@
 
 Nothing is downloaded: the weights are random, and all sides share them, the precision and the output length.
 The released code no longer imports, so its recipe is rebuilt on transformers' own GPT-2, generously: it
-projects an image's keys and values once, and not at every step.
+projects an image's keys and values once, and not at every step. Only our side pays for the copy head.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from smallcap.training import Item, task_of
 CAPTIONS, WORDS, REGIONS, PADDED, BEAM = 5, 11, 50, 140, 3  # an image's captions have 11 tokens and an end
 
 
-def random_model(gpt2):
+def random_model(gpt2, copy_head=False):
     words = ["<end>", "<unknown>", "\n", *(f"w{number}" for number in range(gpt2.vocab_size - 3))]
     pieces = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unknown>"))
     pieces.pre_tokenizer = pre_tokenizers.Split(Regex(r"\n|\S+"), "removed", invert=True)
@@ -38,7 +38,10 @@ def random_model(gpt2):
         GPT2LMHeadModel(gpt2), PreTrainedTokenizerFast(tokenizer_object=pieces, eos_token="<end>")
     )
     decoder.model.loss_type = "ForCausalLM"  # which it would otherwise choose with a warning
-    model = SmallCap(Config(768, "en", "en", max_length=WORDS + 1, policy="top-k"), decoder, Recipe("random"))
+    config = Config(768, "en", "en", max_length=WORDS + 1, policy="top-k", copy_head=copy_head)
+    model = SmallCap(config, decoder, Recipe("random"))
+    if copy_head:
+        torch.nn.init.zeros_(model.copy_head.bias)  # It costs as much, and leaves the captions comparable.
     for layer in model.cross:
         layer.output.reset_parameters()
     return model.eval()
@@ -127,7 +130,7 @@ def rate(job, amount, repeats):
 def measure(gpt2, device, training_images, captioning_images, repeats):
     """For each comparison, our rate and theirs."""
     torch.manual_seed(0)
-    model = random_model(gpt2).to(device)
+    model = random_model(gpt2, copy_head=True).to(device)
     images = random_images(max(*training_images, captioning_images), gpt2.vocab_size)
     batch = images[:captioning_images]
     arguments = [image.features.regions for image in batch], [image.retrieved for image in batch]

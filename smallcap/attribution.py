@@ -12,8 +12,9 @@ from torch import Tensor
 
 from aradata.arabic import has_arabic
 from aradata.captioning.decoder import Decoder
-from aradata.captioning.packing import pack
+from aradata.captioning.packing import Packed, pack
 from smallcap.config import STEPS
+from smallcap.copy_head import written_before
 from smallcap.majority import content_words, majority_words, vocabulary
 from smallcap.model import SmallCap
 from smallcap.prompts import GENERATION, RETRIEVAL
@@ -27,14 +28,14 @@ TOLERANCE, REFINEMENTS = 0.02, (1, 4, 16)
 class Word(NamedTuple):
     text: str
     segment: int  # its position in `prompts.SEGMENTS`
-    tokens: list[int]  # their places in the prompt followed by the caption
+    tokens: list[int]  # their columns in `Attribution.by_token`
 
 
 @dataclass(frozen=True)
 class Attribution:
     retrieved: Sequence[str]
-    words: list[Word]  # of the prompt, then of the caption
-    by_token: np.ndarray  # [generated tokens, prompt and generated tokens]
+    words: list[Word]  # of the copy head's offer, the prompt, and the caption
+    by_token: np.ndarray  # [generated tokens, offered, prompt and generated tokens]
     gains: (
         np.ndarray
     )  # [generated tokens]: its probability minus that with zero embeddings; a row's ideal sum
@@ -60,6 +61,41 @@ class Attribution:
         return float(abs(self.by_token.sum(1) - self.gains).mean())
 
 
+class _Probabilities:
+    """Those of a caption's tokens, as a function of the embeddings of all the text that leads to them."""
+
+    @torch.no_grad()
+    def __init__(
+        self, model: SmallCap, regions: np.ndarray, retrieved: Sequence[str], caption: list[int]
+    ) -> None:
+        decoder, prompt = model.decoder, model.prompter.prompt(retrieved)
+        self.model, self.sight = model, model.see([regions])
+        self.text = Packed(
+            *(each.to(decoder.device) for each in pack([prompt.tokens], [[caption]], decoder.end))
+        )
+        # What the copy head is offered comes first, as text of its own.
+        self.offer = model.prompter.offer([retrieved])
+        offered = self.offer.tokens[0].tolist()
+        self.tokens = offered + prompt.tokens + caption
+        self.segments = [RETRIEVAL] * len(offered) + prompt.segments + [GENERATION] * len(caption)
+        self.embeddings = decoder.embed(torch.tensor([self.tokens], device=decoder.device))
+
+    def __call__(self, path: Tensor) -> Tensor:
+        """[rows, tokens, width] to [rows, generated tokens]."""
+        decoder, text, first = self.model.decoder, self.text, self.offer.tokens.shape[1]
+        sight = self.sight.keep(torch.zeros(len(path), dtype=torch.int64, device=decoder.device))
+        logits = decoder.logits(
+            decoder(path[:, first:], text.positions, text.mask, sight)[:, text.sources[:-1]]
+        )
+        if self.model.copy_head:
+            # A token's weights fade with its embedding, so that at the baseline nothing is offered.
+            whole, (tokens, weights) = self.embeddings[:, :first], self.model.weighed(self.offer)
+            left = (path[:, :first] * whole).sum(-1, True) / whole.square().sum(-1, True).clamp(min=1e-12)
+            written = written_before(text.targets, decoder.end)[:-1]
+            logits = self.model.copy_head(logits, written, tokens, (left * weights)[:, None])
+        return logits.softmax(-1)[:, range(logits.shape[1]), text.targets[:-1]]
+
+
 def attribute(
     model: SmallCap,
     regions: np.ndarray,
@@ -69,17 +105,8 @@ def attribute(
     tolerance: float = TOLERANCE,
 ) -> Attribution:
     """Attribute each of the caption's tokens to the text before it, from zero embeddings. The image stays."""
-    decoder, prompt = model.decoder, model.prompter.prompt(retrieved)
-    text = pack([prompt.tokens], [[caption]], decoder.end)
-    tokens, positions, mask, sources, targets = (tensor.to(decoder.device) for tensor in text)
-    with torch.no_grad():
-        sight, count = model.see([regions]), len(caption)
-
-    def probabilities(embeddings: Tensor) -> Tensor:
-        """[rows, generated tokens]."""
-        rows = torch.zeros(len(embeddings), dtype=torch.int64, device=decoder.device)
-        hidden = decoder(embeddings, positions, mask, sight.keep(rows))[:, sources[:count]]
-        return decoder.logits(hidden).softmax(-1)[:, range(count), targets[:count]]
+    probabilities, count = _Probabilities(model, regions, retrieved, caption), len(caption)
+    embeddings = probabilities.embeddings
 
     def gradients(inputs: tuple[Tensor], **_: Any) -> tuple[Tensor]:
         # Captum sends a copy of each step for every generated token. One causal pass serves them all.
@@ -93,10 +120,9 @@ def attribute(
 
     method = IntegratedGradients(probabilities)
     method.gradient_func = gradients
-    embeddings = decoder.embed(tokens).detach()
     with torch.no_grad():
         gains = (probabilities(embeddings)[0] - probabilities(torch.zeros_like(embeddings))[0]).cpu().numpy()
-    words = _words(decoder, prompt.tokens + caption, prompt.segments + [GENERATION] * count)
+    words = _words(model.decoder, probabilities.tokens, probabilities.segments)
     for factor in REFINEMENTS:
         with torch.enable_grad():
             copies = embeddings.repeat(count, 1, 1).requires_grad_()

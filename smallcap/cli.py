@@ -32,7 +32,7 @@ Model = Annotated[
 ]
 Datastore = Annotated[Path | None, Option(help="By default, the one that the model was trained with.")]
 Language = Annotated[str, Option(help="Of the captions: ar or en.")]
-K = Annotated[int | None, Option("-k", help="Captions in a prompt; by default as in training.")]
+K = Annotated[int | None, Option("-k", help="Retrieved captions for an image; by default as in training.")]
 N = Annotated[int | None, Option("-n", help="Captions in an image's ranked list; by default as in training.")]
 Split = Annotated[str, Option(help="A split's name, or all.")]
 Limit = Annotated[int | None, Option(help="Use a seeded sample of this many images.")]
@@ -84,9 +84,13 @@ def train(
     ] = None,
     language: Language = "ar",
     policy: Annotated[str, Option(help=POLICY_NAMES)] = TRAINING_POLICY.name,
-    k: Annotated[int, Option("-k", help="Captions in a prompt.")] = TRAINING_POLICY.k,
+    k: Annotated[int, Option("-k", help="Retrieved captions for an image.")] = TRAINING_POLICY.k,
     n: Annotated[int, Option("-n", help="Captions in an image's ranked list.")] = TRAINING_POLICY.n,
     prompt: Annotated[str, Option(help=f"auto, {', '.join(TEMPLATES)}.")] = "auto",
+    copy_head: Annotated[
+        bool | None, Option(help="Retrieved tokens raise their own logits. By default, with --policy robust.")
+    ] = None,
+    dropout: Annotated[float, Option(help="Of the image's features.")] = Config.dropout,
     reduction: Annotated[int, Option(help="How much narrower the cross-attention is.")] = Config.reduction,
     max_length: Annotated[int, Option(help="Of a caption, in tokens.")] = Config.max_length,
     epochs: int = TRAINING.epochs,
@@ -119,8 +123,8 @@ def train(
         seed=seed,
     )
     model = (decoder, language, Policy(policy, k, n), prompt, reduction, max_length)
-    stores = (features or (), retrieval_features or ())
-    history = smallcap.train(datasets, output, datastore, *model, training, *stores, exclude or (), device)
+    data = (features or (), retrieval_features or (), exclude or ())
+    history = smallcap.train(datasets, output, datastore, *model, training, *data, device, copy_head, dropout)
     history.announce(output, f"smallcap caption photo.jpg --model {output}")
 
 

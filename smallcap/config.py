@@ -46,6 +46,7 @@ class Template(NamedTuple):
     prefix: str
     separator: str | None  # None stands for the decoder's end-of-text token
     suffix: str
+    holds_captions: bool = True
 
 
 TEMPLATES = {
@@ -53,6 +54,8 @@ TEMPLATES = {
     "ar": Template("تظهر في صور مشابهة\n\n", "\n\n", "يظهر في هذه الصورة"),
     # As `violet pretrain` lays out an image's captions. Its decoders have never read any other text.
     "bare": Template("", None, ""),
+    # Those decoders copy whatever they read, right or wrong. They do better with the copy head alone.
+    "empty": Template("", None, "", holds_captions=False),
 }
 
 
@@ -68,12 +71,22 @@ class Config:
     policy: str = TRAINING_POLICY.name
     k: int = TRAINING_POLICY.k
     n: int = TRAINING_POLICY.n
+    copy_head: bool = False
+    dropout: float = 0.0  # of the image's features
 
     def __post_init__(self) -> None:
         if self.prompt not in TEMPLATES:
             raise UserError(f"Unknown prompt {self.prompt!r}. Use one of: auto, {', '.join(TEMPLATES)}.")
         if min(self.reduction, self.max_length) < 1:
             raise UserError("--reduction and --max-length must be at least 1.")
+        if not 0 <= self.dropout < 1:
+            raise UserError(f"--dropout must be at least 0 and below 1, not {self.dropout}.")
+        if self.copy_head and not self.retrieves:
+            raise UserError("--copy-head has nothing to learn from under --policy none. Leave one out.")
+        if self.retrieves and not (self.copy_head or TEMPLATES[self.prompt].holds_captions):
+            raise UserError(
+                "With --prompt empty, only the copy head sees what is retrieved. Add --copy-head."
+            )
 
     @property
     def retrieves(self) -> bool:

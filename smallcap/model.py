@@ -21,6 +21,7 @@ from aradata.dataset.folder import LOCAL_FACTS
 from aradata.errors import UserError
 from aradata.vision.extractors import Recipe
 from smallcap.config import BEAM_SEARCH, Config
+from smallcap.copy_head import CopyHead, Offer, written_before
 from smallcap.prompts import Prompter
 
 
@@ -67,6 +68,8 @@ class SmallCap(Captioner):
         super().__init__(config, decoder.requires_grad_(False), recipe)
         sizes = (decoder.width, decoder.heads, config.feature_width, config.reduction)
         self.cross = nn.ModuleList(CrossAttention(*sizes) for _ in decoder.layers)
+        embedding_width = decoder.model.get_input_embeddings().embedding_dim
+        self.copy_head = CopyHead(embedding_width, decoder.end) if config.copy_head else None
         self.prompter = Prompter(decoder, config)
         self.datastore: Path | None = None  # the one it was trained with, if that is on this machine
 
@@ -77,17 +80,34 @@ class SmallCap(Captioner):
     def sight(self, regions: Tensor, mask: Tensor, attentions: list[Tensor] | None = None) -> Sight:
         """`attentions` gains each layer's weights, [images, heads, tokens, regions]."""
         regions = F.layer_norm(regions.to(self.decoder.model.dtype), regions.shape[-1:])
+        regions = F.dropout(regions, self.config.dropout, self.training)
         layers = cast(Iterable[CrossAttention], self.cross)
         memory = [tensor for layer in layers for tensor in layer.remember(regions)]
-        return Sight(partial(self._fuse, attentions), [*memory, mask[:, None, None]])
+        return Sight(partial(self._fuse, attentions), [mask[:, None, None], *memory])
 
     def see(self, regions: Sequence[np.ndarray], attentions: list[Tensor] | None = None) -> Sight:
         """`sight`, from each image's features as they are stored."""
         padded, mask = (tensor.to(self.decoder.device) for tensor in pad_regions(regions))
         return self.sight(padded, mask, attentions)
 
-    def forward(self, text: Packed, regions: Tensor, mask: Tensor) -> tuple[Tensor, int]:
-        return self.decoder.loss(text, self.sight(regions, mask))
+    def forward(self, text: Packed, regions: Tensor, mask: Tensor, offer: Offer) -> tuple[Tensor, int]:
+        logits = self.decoder.predict(text, self.sight(regions, mask))
+        loss = F.cross_entropy(logits, text.targets, reduction="sum")
+        if self.copy_head:
+            # The cross-attention learns as if there were no head. Trained through it, it comes to lean on it.
+            images = text.sources // text.tokens.shape[1]
+            tokens, weights = (each[images] for each in self.weighed(offer))
+            raised = self.copy_head(
+                logits.detach(), written_before(text.targets, self.decoder.end), tokens, weights
+            )
+            loss = F.cross_entropy(raised, text.targets, reduction="sum") + (loss - loss.detach())
+        return loss, len(text.targets)
+
+    def weighed(self, offer: Offer) -> list[Tensor]:
+        """The offered tokens and their weights, as the copy head takes them."""
+        assert self.copy_head
+        tokens, shares = (each.to(self.decoder.device) for each in offer)
+        return [tokens, self.copy_head.weigh(self.decoder.embed(tokens), shares)]
 
     @torch.inference_mode()
     def generate(
@@ -96,12 +116,15 @@ class SmallCap(Captioner):
         retrieved: Sequence[Sequence[str]],
         decoding: Decoding = BEAM_SEARCH,
     ) -> list[str]:
-        """A caption for each image, given its features and the captions for its prompt."""
+        """A caption for each image, given its features and its retrieved captions."""
         prompts = [self.prompter.prompt(captions).tokens for captions in retrieved]
+        sight = self.see(regions)
+        if self.copy_head:
+            sight = Sight(
+                sight.fuse, sight.memory + self.weighed(self.prompter.offer(retrieved)), self._steer
+            )
         # The prompts leave room for the length that it was trained to write.
-        return self.write_captions(
-            prompts, self.see(regions), replace(decoding, max_length=self.config.max_length)
-        )
+        return self.write_captions(prompts, sight, replace(decoding, max_length=self.config.max_length))
 
     def save_extras(self, folder: Path) -> None:
         if self.datastore:
@@ -119,5 +142,9 @@ class SmallCap(Captioner):
         hidden: Tensor,
         attended: Tensor,
     ) -> Tensor:
-        keys, values = memory[2 * layer : 2 * layer + 2]
-        return attended + self.cross[layer](hidden + attended, keys, values, memory[-1], attentions)
+        keys, values = memory[2 * layer + 1 : 2 * layer + 3]
+        return attended + self.cross[layer](hidden + attended, keys, values, memory[0], attentions)
+
+    def _steer(self, memory: list[Tensor], logits: Tensor, written: Tensor) -> Tensor:
+        assert self.copy_head
+        return self.copy_head(logits, written, memory[-2][:, None], memory[-1][:, None])

@@ -10,6 +10,7 @@ from aradata.errors import UserError
 # The shares of the `robust` policy's prompts that are another image's, and that are empty.
 FOREIGN_SHARE, EMPTY_SHARE = 0.45, 0.05
 FOREIGN_ATTEMPTS = 20
+MOST_CAPTIONS = 256
 
 
 class Hit(NamedTuple):
@@ -38,6 +39,8 @@ class Policy:
             raise UserError(f"Unknown policy {self.name!r}. Use one of: {', '.join(POLICIES)}.")
         if not 1 <= self.k <= self.n:
             raise UserError(f"Can't choose {self.k} captions from {self.n}. Keep -k between 1 and -n.")
+        if self.k > MOST_CAPTIONS:
+            raise UserError(f"-k can be at most {MOST_CAPTIONS}, not {self.k:,}.")
 
     def draw(self, rankings: Sequence[Ranking], position: int, seed: int = 0, visit: int = 0) -> list[Hit]:
         """One image's captions. They depend on the seed, the image and the visit, and on no earlier draw."""

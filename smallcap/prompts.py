@@ -7,6 +7,7 @@ from aradata.arabic import normalize
 from aradata.captioning.decoder import Decoder
 from aradata.errors import UserError
 from smallcap.config import TEMPLATES, Config
+from smallcap.copy_head import Offer
 
 SEGMENTS = ("start", "prefix", "retrieval", "suffix", "generation")  # the paper's five
 START, PREFIX, RETRIEVAL, SUFFIX, GENERATION = range(len(SEGMENTS))
@@ -20,13 +21,14 @@ class Prompt(NamedTuple):
 class Prompter:
     def __init__(self, decoder: Decoder, config: Config) -> None:
         self.decoder, self.config = decoder, config
-        prefix, separator, suffix = TEMPLATES[config.prompt]
+        prefix, separator, suffix, self.holds_captions = TEMPLATES[config.prompt]
         self.prefix, self.suffix = decoder.encode([prefix, suffix])
         self.separator = [decoder.end] if separator is None else decoder.encode([separator])[0]
         self.room = decoder.max_positions - 1 - len(self.prefix) - len(self.suffix) - config.max_length
 
     def prompt(self, captions: Sequence[str]) -> Prompt:
         """A caption is cut to twice a target's length, or to its share of the decoder's positions."""
+        captions = captions if self.holds_captions else []
         parts = [(START, [self.decoder.end])]
         longest = min(2 * self.config.max_length, self.room // max(1, len(captions)) - len(self.separator))
         if longest < 1:
@@ -48,6 +50,11 @@ class Prompter:
         """Each continues the prompt's sentence, so it starts with a space."""
         encoded = self.decoder.encode([" " + self.plain(caption) for caption in captions])
         return [tokens[: self.config.max_length] for tokens in encoded]
+
+    def offer(self, retrieved: Sequence[Sequence[str]]) -> Offer:
+        """A batch's captions for the copy head, if there is one, spelled as targets are."""
+        taken = (self.targets(captions if self.config.copy_head else []) for captions in retrieved)
+        return Offer.of(list(taken), self.decoder.end)
 
     def plain(self, caption: str) -> str:
         """As the model reads and writes it."""

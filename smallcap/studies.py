@@ -53,6 +53,7 @@ class Robustness:
 @dataclass(frozen=True)
 class Explanation:
     name: str
+    config: Config
     policy: str
     attributions: dict[str, Attribution]  # by image id
     pairs: dict[tuple[str, bool], np.ndarray]  # see `majority_attribution`
@@ -131,9 +132,8 @@ def _explain(trial: Trial, name: str, policy_name: str, explained: int, steps: i
     files = {examples[each].image_id: examples[each].image or "" for each in chosen[:HEAT_MAPS]}
     made = thumbnails(folder, files.values(), None) if folder else {}
     pictures = {image: made.get(file) for image, file in files.items()}
-    return Explanation(
-        name, policy_name, attributions, majority_attribution(list(attributions.values())), maxima, pictures
-    )
+    pairs = majority_attribution(list(attributions.values()))
+    return Explanation(name, model.config, policy_name, attributions, pairs, maxima, pictures)
 
 
 def _name(model: str | Path | SmallCap) -> str:

@@ -18,6 +18,7 @@ from aradata.captioning.settings import Training
 from aradata.captioning.trainer import Task, fit
 from aradata.errors import UserError
 from smallcap.config import DEFAULT_DECODERS, DEFAULT_MODEL, TRAINING, TRAINING_POLICY, Config
+from smallcap.copy_head import Offer
 from smallcap.model import SmallCap
 from smallcap.policies import Policy, Ranking
 from smallcap.retrieval import open_datastore, retrieve
@@ -51,15 +52,22 @@ def train(
     retrieval_features: Sequence[str | Path] = (),
     exclude: Sequence[Location] = (),
     device: str = "auto",
+    copy_head: bool | None = None,
+    dropout: float = Config.dropout,
 ) -> History:
-    """Train on the datasets' training images and write a checkpoint to `output`. Calling it again resumes."""
+    """Train on the datasets' training images and write a checkpoint to `output`. Calling it again resumes.
+
+    By default only the `robust` policy gets a copy head, so the paper's policies train the paper's model.
+    """
     splits = load_splits(datasets, language, features, exclude)
     frozen = Decoder.from_pretrained(decoder or DEFAULT_DECODERS[language])
+    if copy_head is None:
+        copy_head = policy.name == TRAINING_POLICY.name
     if prompt == "auto":
-        prompt = "bare" if getattr(frozen.model.config, "reads_caption_lists", False) else language
-    config = Config(
-        splits.stores[0].width, language, prompt, reduction, max_length, policy.name, policy.k, policy.n
-    )
+        small = getattr(frozen.model.config, "reads_caption_lists", False)
+        prompt = ("empty" if copy_head else "bare") if small else language
+    retrieval = (policy.name, policy.k, policy.n, copy_head)
+    config = Config(splits.stores[0].width, language, prompt, reduction, max_length, *retrieval, dropout)
     torch.manual_seed(training.seed)
     model = SmallCap(config, frozen, splits.stores[0].recipe)
     return fit(
@@ -70,13 +78,19 @@ def train(
 def task_of(model: SmallCap, train: list[Item], dev: list[Item], seed: int, identity: dict) -> Task[Item]:
     prompter = model.prompter
 
-    def collate(batch: list[Item], epoch: int | None) -> tuple[Packed, Tensor, Tensor]:
-        prompts = [prompter.prompt(item.retrieved(model.config, seed, epoch)).tokens for item in batch]
+    def collate(batch: list[Item], epoch: int | None) -> tuple[Packed, Tensor, Tensor, Offer]:
+        retrieved = [item.retrieved(model.config, seed, epoch) for item in batch]
+        prompts = [prompter.prompt(captions).tokens for captions in retrieved]
         text = pack(prompts, [prompter.targets(item.example.captions) for item in batch], model.decoder.end)
-        return text, *pad_regions([item.example.features.regions for item in batch])
+        return (
+            text,
+            *pad_regions([item.example.features.regions for item in batch]),
+            prompter.offer(retrieved),
+        )
 
     def size(item: Item) -> int:
-        return sum(map(len, item.example.captions + item.retrieved(model.config, seed, None)))
+        read = item.retrieved(model.config, seed, None) if prompter.holds_captions else []
+        return sum(map(len, item.example.captions + read))
 
     return Task(model, train, dev, collate, size, model.write, identity)
 
@@ -102,6 +116,6 @@ def _prepare(
 
     identity = {"model": model.name, "data": splits.fingerprint(), "datastore": store and store.files}
     identity |= {"features": asdict(replace(model.recipe, encoder="")), "decoder": model.fingerprint()}
-    trained = sum(weight.numel() for weight in model.cross.parameters())
+    trained = sum(weight.numel() for weight in model.parameters() if weight.requires_grad)
     log.info("Training %s parameters on %s images.", f"{trained:,}", f"{len(splits.train):,}")
     return task_of(model, items(splits.train), items(splits.dev), training.seed, identity | asdict(config))

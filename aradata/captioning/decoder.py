@@ -25,11 +25,13 @@ class Sight:
     """What a decoder sees of a batch of images.
 
     `fuse(memory, layer number, layer input, self-attention output)` returns what is added to the
-    residual stream in place of the self-attention output.
+    residual stream in place of the self-attention output. In a search, `steer(memory, logits, tokens so far)`
+    returns the logits to choose by. Both its tensors are [images, branches, ...].
     """
 
     fuse: Callable[[list[Tensor], int, Tensor, Tensor], Tensor]
     memory: list[Tensor]  # each with one row an image
+    steer: Callable[[list[Tensor], Tensor, Tensor], Tensor] | None = None
 
     def keep(self, images: Tensor) -> "Sight":
         return replace(self, memory=[tensor[images] for tensor in self.memory])
@@ -102,11 +104,16 @@ class Decoder(nn.Module):
     def logits(self, hidden: Tensor) -> Tensor:
         return self.model.get_output_embeddings()(hidden)
 
+    def predict(self, text: Packed, sight: Sight | None = None) -> Tensor:
+        """The logits for `text.targets`, [targets, vocabulary]."""
+        hidden = self(self.embed(text.tokens), text.positions, text.mask, sight)
+        return self.logits(hidden.flatten(0, 1)[text.sources]).float()
+
     def loss(self, text: Packed, sight: Sight | None = None, smoothing: float = 0.0) -> tuple[Tensor, int]:
         """The summed cross-entropy of the captions' tokens, and their number."""
-        hidden = self(self.embed(text.tokens), text.positions, text.mask, sight)
-        logits = self.logits(hidden.flatten(0, 1)[text.sources])
-        loss = F.cross_entropy(logits.float(), text.targets, reduction="sum", label_smoothing=smoothing)
+        loss = F.cross_entropy(
+            self.predict(text, sight), text.targets, reduction="sum", label_smoothing=smoothing
+        )
         return loss, len(text.targets)
 
     def forward(

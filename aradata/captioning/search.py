@@ -43,7 +43,10 @@ class Tree:
 
     def log_probabilities(self, may_end: bool) -> Tensor:
         """[images, branches, vocabulary]."""
-        scores = self.decoder.logits(self.hidden).log_softmax(-1, dtype=torch.float32)
+        logits = self.decoder.logits(self.hidden)
+        if self.sight and self.sight.steer:
+            logits = self.sight.steer(self.sight.memory, logits, self.tokens)
+        scores = logits.log_softmax(-1, dtype=torch.float32)
         if not may_end:
             scores[..., self.decoder.end] = -torch.inf
         return scores.index_fill_(-1, self.unwritable, -torch.inf)

@@ -38,6 +38,13 @@ def trained(colours, train_smallcap):
     return colours.with_name("smallcap")
 
 
+@pytest.fixture(scope="session")
+def reader(colours, train_smallcap):
+    """The paper's architecture: captions in the prompt, and no copy head."""
+    train_smallcap(colours.with_name("reader"), epochs=30, batch_size=6, copy_head=False)
+    return colours.with_name("reader")
+
+
 @pytest.fixture(scope="session", params=["siglip", "clip"])
 def two_towers(request, tmp_path_factory):
     """A tiny model that embeds both images and text."""

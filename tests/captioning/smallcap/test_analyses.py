@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,8 +20,8 @@ RETRIEVED = ["مربع أزرق اللون", "قطة"]
 
 
 @pytest.fixture
-def case(colours, trained):
-    model = SmallCap.from_pretrained(trained, "cpu")
+def case(colours, reader):
+    model = SmallCap.from_pretrained(reader, "cpu")
     return (
         model,
         FeatureStore(colours / "features")["0-أحمر.png"].regions,
@@ -42,6 +43,18 @@ def test_attributions_are_complete(case, device):
     found = attribute(case[0].to(device), *case[1:], steps=800)
     assert abs(found.gains).max() > 0.1
     assert found.by_token.sum(1) == pytest.approx(found.gains, abs=2e-3) and found.error < 2e-3
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("prompt", ["empty", "bare"])
+def test_attributions_follow_the_copy_head(case, prompt, device):
+    reader, regions, _, _ = case
+    model = SmallCap(replace(reader.config, prompt=prompt, copy_head=True), reader.decoder, reader.recipe)
+    caption = model.prompter.targets(["مربع أزرق"])[0]
+    found = attribute(model.to(device).eval(), regions, ["مربع أزرق", "قطة"], caption, steps=800)
+    assert found.by_token.sum(1) == pytest.approx(found.gains, abs=2e-3)
+    assert [word.text for word in found.words[:5]] == ["مربع", "أزرق", "", "قطة", ""]
+    assert found.by_word[1, 1] > 0.01 and found.by_word[1, :5].argmax() == 1
 
 
 def test_too_few_steps_are_refined(case):

@@ -83,7 +83,8 @@ def test_any_k_and_n_and_short_lists(name):
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"), [(("best",), "top-k"), (("top-k", 8), "-k"), (("top-k", 0), "-k")]
+    ("settings", "message"),
+    [(("best",), "top-k"), (("top-k", 8), "-k"), (("top-k", 0), "-k"), (("top-k", 257, 300), "at most 256")],
 )
 def test_mistakes(settings, message):
     with pytest.raises(UserError, match=message):

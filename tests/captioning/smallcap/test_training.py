@@ -23,23 +23,50 @@ def names_the_colours(captions):
     )
 
 
-def test_it_names_the_colour_whatever_is_retrieved(colours, trained):
-    trial = smallcap.Trial(trained, Setting(colours, "test"))
+@pytest.mark.parametrize("model", ["trained", "reader"])
+def test_it_names_the_colour_whatever_is_retrieved(colours, model, request):
+    trial = smallcap.Trial(request.getfixturevalue(model), Setting(colours, "test"))
     for name in ("top-k", "random", "none"):
         assert names_the_colours(trial.captions(trial.policy(name))), name
 
 
-def test_only_the_cross_attention_is_trained(trained, small_decoder):
+def test_the_decoder_stays_frozen(trained, small_decoder):
     model, original = SmallCap.from_pretrained(trained, "cpu"), Decoder.from_pretrained(small_decoder)
     torch.testing.assert_close(model.decoder.state_dict(), original.state_dict(), rtol=0, atol=0)
-    assert all(layer.output.weight.any() for layer in model.cross) and model.config.prompt == "bare"
+    assert all(layer.output.weight.any() for layer in model.cross) and model.copy_head.weight.any()
+
+
+@pytest.mark.parametrize(
+    ("options", "prompt", "copy_head"),
+    [
+        ({}, "empty", True),
+        ({"prompt": "ar"}, "ar", True),
+        ({"copy_head": False}, "bare", False),
+        ({"policy": Policy("top-k")}, "bare", False),
+        ({"policy": Policy("top-k"), "copy_head": True}, "empty", True),
+    ],
+)
+def test_only_the_default_policy_has_a_copy_head_unasked(
+    train_smallcap, tmp_path, options, prompt, copy_head
+):
+    train_smallcap(tmp_path / "model", **options)
+    model = SmallCap.from_pretrained(tmp_path / "model", "cpu")
+    assert (model.config.prompt, model.copy_head is not None) == (prompt, copy_head)
+
+
+def test_dropout_is_for_training_alone(decoder):
+    model = SmallCap(Config(6, "en", "bare", 2, dropout=0.5), decoder, Recipe("random"))
+    image = torch.randn(1, 3, 6), torch.ones(1, 3, dtype=torch.bool)
+    assert not torch.equal(*(model.train().sight(*image).memory[1] for _ in range(2)))
+    assert torch.equal(*(model.eval().sight(*image).memory[1] for _ in range(2)))
 
 
 def test_a_checkpoint_only_names_a_decoder_from_the_hub(trained, tmp_path):
     model = SmallCap.from_pretrained(trained, "cpu")
     model.decoder.on_hub = {"name": "owner/decoder", "revision": "abc"}
     model.save_pretrained(tmp_path / "saved")
-    assert {name.partition(".")[0] for name in load_file(tmp_path / "saved/model.safetensors")} == {"cross"}
+    saved = load_file(tmp_path / "saved/model.safetensors")
+    assert {name.partition(".")[0] for name in saved} == {"cross", "copy_head"}
 
 
 def test_every_family_starts_as_its_decoder_and_learns(decoder):
@@ -50,11 +77,12 @@ def test_every_family_starts_as_its_decoder_and_learns(decoder):
         pack([[0, 5]], [[[3, 4], [6]]], 0),
     )
     regions, mask = torch.randn(1, 3, 6), torch.ones(1, 3, dtype=torch.bool)
+    batch = text, regions, mask, model.prompter.offer([["a"]])
     optimizer, before = torch.optim.SGD(model.cross.parameters(), 0.01), decoder.loss(text)[0]
-    torch.testing.assert_close(loss := model(text, regions, mask)[0], before)
+    torch.testing.assert_close(loss := model(*batch)[0], before)
     loss.backward()
     optimizer.step()
-    assert model(text, regions, mask)[0] < before
+    assert model(*batch)[0] < before
 
 
 def test_prompts_are_drawn_afresh_each_epoch_and_never_hold_the_images_own(
@@ -135,7 +163,14 @@ def test_without_retrieval_no_datastore_is_needed(colours, train_smallcap, tmp_p
 def test_mistakes(colours, trained, train_smallcap, tmp_path):
     with pytest.raises(UserError, match="--datastore"):
         train_smallcap(tmp_path / "model", datastore=None)
-    with pytest.raises(UserError, match="differs in: policy"):
+    for options, message in [
+        ({"prompt": "empty", "copy_head": False}, "Add --copy-head"),
+        ({"policy": Policy("none"), "copy_head": True}, "nothing to learn"),
+        ({"dropout": 1}, "--dropout"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            train_smallcap(tmp_path / "model", **options)
+    with pytest.raises(UserError, match="differs in: prompt, policy, copy_head"):
         train_smallcap(trained, 30, 6, policy=Policy("top-k"))
     (tmp_path / "notes.json").write_text("mine")
     with pytest.raises(UserError, match="something else"):
