@@ -45,7 +45,7 @@ def standardize(table: pa.Table, name: str, source_column: str | None, target_co
     if not ours.keys() & LANGUAGES:
         raise UserError(
             f"{name} has no column of captions under a usual name. It has: {_listing(table)}. "
-            "Name the English one with --source-column, or the Arabic one with --target-column."
+            "Rename it caption_en or caption_ar, or give `aradata build` --source-column or --target-column."
         )
     for key in [key for key in rest if key in OWN_COLUMNS]:
         renamed = f"input_{key}"
