@@ -92,7 +92,7 @@ def task_of(model: SmallCap, train: list[Item], dev: list[Item], seed: int, iden
         read = item.retrieved(model.config, seed, None) if prompter.holds_captions else []
         return sum(map(len, item.example.captions + read))
 
-    return Task(model, train, dev, collate, size, model.write, identity)
+    return Task(model, train, dev, collate, size, model.write, identity, model.copy_head)
 
 
 def _prepare(

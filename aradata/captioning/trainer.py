@@ -43,6 +43,7 @@ class Task(Generic[Item]):
     size: Callable[[Item], int]  # about how many tokens an item has
     save: Callable[[Path], None]  # writes the model, with a `config.json`, into an empty folder
     identity: dict[str, Any]  # the data and model settings; a run resumes only if they are the same
+    apart: nn.Module | None = None  # a part whose gradient is clipped on its own, so as not to slow the rest
 
 
 def fit(task: Task, output: str | Path, settings: Training, device: str = "auto") -> History:
@@ -94,6 +95,8 @@ class Trainer:
         model = task.model.to(self.device)
         self.model = model if alone else self.accelerator.prepare_model(model)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
+        apart = set(task.apart.parameters()) if task.apart else set()
+        self.clipped = [[each for each in self.weights if (each in apart) == side] for side in (False, True)]
         groups: list[dict[str, Any]] = [
             {"params": [weight for weight in self.weights if weight.ndim > 1]},
             {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0.0},
@@ -131,9 +134,9 @@ class Trainer:
         own_loss, total_loss, tokens = self._loss(items, epoch)
         # Gradients are averaged over the processes, and each token should count the same.
         (own_loss * self.accelerator.num_processes / tokens).backward()
-        norm = nn.utils.clip_grad_norm_(self.weights, self.settings.clip)
-        loss, norm = torch.stack([total_loss / tokens, norm]).tolist()
-        if not math.isfinite(loss + norm):
+        norms = [nn.utils.clip_grad_norm_(part, self.settings.clip) for part in self.clipped if part]
+        loss, *sizes = torch.stack([total_loss / tokens, *norms]).tolist()
+        if not math.isfinite(loss + sum(sizes)):
             raise UserError(f"Training diverged at step {step + 1}. Lower --learning-rate.")
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.rate_at(step, self.steps)

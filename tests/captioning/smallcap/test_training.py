@@ -54,6 +54,13 @@ def test_only_the_default_policy_has_a_copy_head_unasked(
     assert (model.config.prompt, model.copy_head is not None) == (prompt, copy_head)
 
 
+def test_with_an_empty_prompt_the_cross_attention_ends_as_without_retrieval(train_smallcap, tmp_path):
+    for name in ("robust", "none"):
+        train_smallcap(tmp_path / name, 3, 4, policy=Policy(name), dropout=0.1)
+    ours, plain = (SmallCap.from_pretrained(tmp_path / name, "cpu") for name in ("robust", "none"))
+    torch.testing.assert_close(ours.cross.state_dict(), plain.cross.state_dict(), rtol=0, atol=0)
+
+
 def test_dropout_is_for_training_alone(decoder):
     model = SmallCap(Config(6, "en", "bare", 2, dropout=0.5), decoder, Recipe("random"))
     image = torch.randn(1, 3, 6), torch.ones(1, 3, dtype=torch.bool)
