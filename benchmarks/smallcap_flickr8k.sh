@@ -14,29 +14,24 @@ aradata features arabic --grid 4 -o grid
 violet pretrain arabic "$more_text" -o decoder
 [ -d store ] || smallcap index arabic -o store --features grid
 
-train() {
-    smallcap train arabic --features grid --datastore store --decoder decoder \
-        --reduction 1 --epochs 3 --learning-rate 1.5e-3 --warmup 0.03 "$@"
-}
-evaluate() { smallcap evaluate arabic --features grid --length-penalty 1 "$@"; }
+# A model this small is trained soonest with one core to each run.
+OMP_NUM_THREADS=1 xargs -L 1 -P "$(getconf _NPROCESSORS_ONLN)" \
+    smallcap train arabic --features grid --datastore store --decoder decoder --reduction 1 \
+    --epochs 8 --learning-rate 1.5e-3 --warmup 0.03 --weight-decay 0.1 --dropout 0.1 <<'RUNS'
+-o default
+-o none --policy none
+-o top-k --policy top-k
+-o sample-k --policy sample-k
+-o c-sample-k --policy c-sample-k
+-o no-copy-head --no-copy-head
+RUNS
 
-train -o robust-1 -k 1
-train -o robust-4
-train -o none --policy none
-for policy in top-k sample-k c-sample-k; do
-    train -o "$policy" --policy "$policy" --max-steps 200
-done
+setting=(arabic --features grid --length-penalty 1)
+smallcap robustness "${setting[@]}" -m default -m none -m top-k -m sample-k -m c-sample-k -m no-copy-head
 
-evaluate -m none
-for model in robust-1 robust-4 top-k sample-k c-sample-k; do
-    for policy in top-k last-k random; do
-        echo "$model, prompted with $policy"
-        evaluate -m "$model" --policy "$policy"
-    done
-done
-
-evaluate --split test -m robust-1 -o flickr8k-test.smallcap-top-k.json
-evaluate --split test -m robust-1 --policy random -o flickr8k-test.smallcap-random.json
-evaluate --split test -m none -o flickr8k-test.smallcap-no-retrieval.json
+evaluate() { smallcap evaluate "${setting[@]}" --split test "$@"; }
+evaluate -m default -o flickr8k-test.smallcap-top-k.json
+evaluate -m default --policy random -o flickr8k-test.smallcap-random.json
+evaluate -m none -o flickr8k-test.smallcap-no-retrieval.json
 aradata evaluate flickr8k-test.smallcap-top-k.json --references arabic \
     --baseline flickr8k-test.smallcap-no-retrieval.json
