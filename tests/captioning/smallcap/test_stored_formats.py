@@ -16,3 +16,9 @@ def test_version_1_opens():
     assert [caption.split()[0] for caption in retrieved] == ["سيارة"] * 4
     model = SmallCap.from_pretrained(FIXTURES / "smallcap-v1", "cpu")
     assert model.generate([red_car.regions], [retrieved]) == ["خيمة سوداء"]  # wrong, but what this toy wrote
+
+
+def test_version_1_with_a_copy_head_opens():
+    red_car = FeatureStore(FIXTURES / "features-v1")["5"].regions
+    model = SmallCap.from_pretrained(FIXTURES / "smallcap-v1-copy-head", "cpu")
+    assert model.generate([red_car] * 2, [["سيارة حمراء"], []]) == ["سيارة حمراء", "خيمة صغيرة في الشارع"]
