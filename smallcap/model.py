@@ -94,7 +94,7 @@ class SmallCap(Captioner):
         logits = self.decoder.predict(text, self.sight(regions, mask))
         loss = F.cross_entropy(logits, text.targets, reduction="sum")
         if self.copy_head:
-            # The cross-attention learns as if there were no head. Trained through it, it comes to lean on it.
+            # The cross-attention learns as if there were no head. Else it comes to lean on retrieval.
             images = text.sources // text.tokens.shape[1]
             tokens, weights = (each[images] for each in self.weighed(offer))
             raised = self.copy_head(
@@ -120,9 +120,8 @@ class SmallCap(Captioner):
         prompts = [self.prompter.prompt(captions).tokens for captions in retrieved]
         sight = self.see(regions)
         if self.copy_head:
-            sight = Sight(
-                sight.fuse, sight.memory + self.weighed(self.prompter.offer(retrieved)), self._steer
-            )
+            offered = self.weighed(self.prompter.offer(retrieved))
+            sight = Sight(sight.fuse, sight.memory + offered, self._steer)
         # The prompts leave room for the length that it was trained to write.
         return self.write_captions(prompts, sight, replace(decoding, max_length=self.config.max_length))
 

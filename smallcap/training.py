@@ -82,11 +82,8 @@ def task_of(model: SmallCap, train: list[Item], dev: list[Item], seed: int, iden
         retrieved = [item.retrieved(model.config, seed, epoch) for item in batch]
         prompts = [prompter.prompt(captions).tokens for captions in retrieved]
         text = pack(prompts, [prompter.targets(item.example.captions) for item in batch], model.decoder.end)
-        return (
-            text,
-            *pad_regions([item.example.features.regions for item in batch]),
-            prompter.offer(retrieved),
-        )
+        regions, mask = pad_regions([item.example.features.regions for item in batch])
+        return text, regions, mask, prompter.offer(retrieved)
 
     def size(item: Item) -> int:
         read = item.retrieved(model.config, seed, None) if prompter.holds_captions else []
