@@ -74,25 +74,27 @@ class _Probabilities:
             *(each.to(decoder.device) for each in pack([prompt.tokens], [[caption]], decoder.end))
         )
         # What the copy head is offered comes first, as text of its own.
-        self.offer = model.prompter.offer([retrieved])
-        offered = self.offer.tokens[0].tolist()
+        offer = model.prompter.offer([retrieved])
+        offered = offer.tokens[0].tolist()
+        self.weighed = model.weighed(offer) if model.copy_head else []
+        self.written = written_before(self.text.targets, decoder.end)[:-1]
         self.tokens = offered + prompt.tokens + caption
         self.segments = [RETRIEVAL] * len(offered) + prompt.segments + [GENERATION] * len(caption)
         self.embeddings = decoder.embed(torch.tensor([self.tokens], device=decoder.device))
 
     def __call__(self, path: Tensor) -> Tensor:
         """[rows, tokens, width] to [rows, generated tokens]."""
-        decoder, text, first = self.model.decoder, self.text, self.offer.tokens.shape[1]
+        decoder, text = self.model.decoder, self.text
+        first = len(self.tokens) - text.tokens.shape[1]
         sight = self.sight.keep(torch.zeros(len(path), dtype=torch.int64, device=decoder.device))
         logits = decoder.logits(
             decoder(path[:, first:], text.positions, text.mask, sight)[:, text.sources[:-1]]
         )
         if self.model.copy_head:
             # A token's weights fade with its embedding, so that at the baseline nothing is offered.
-            whole, (tokens, weights) = self.embeddings[:, :first], self.model.weighed(self.offer)
+            whole, (tokens, weights) = self.embeddings[:, :first], self.weighed
             left = (path[:, :first] * whole).sum(-1, True) / whole.square().sum(-1, True).clamp(min=1e-12)
-            written = written_before(text.targets, decoder.end)[:-1]
-            logits = self.model.copy_head(logits, written, tokens, (left * weights)[:, None])
+            logits = self.model.copy_head(logits, self.written, tokens, (left * weights)[:, None])
         return logits.softmax(-1)[:, range(logits.shape[1]), text.targets[:-1]]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import smallcap
-from aradata.cli.captioner_options import Consensus, Device, Features, LengthPenalty, Predictions
+from aradata.cli.captioner_options import Consensus, Device, Features, LengthPenalty, Predictions, Run
 from aradata.cli.program import program, run
 from smallcap import Config, Decoding, Policy, Setting
 from smallcap.config import (
@@ -75,9 +75,7 @@ def index(
 @app.command()
 def train(
     datasets: Datasets,
-    output: Annotated[
-        Path, Option("--output", "-o", help="A new folder, or that of a run to resume.")
-    ] = Path(DEFAULT_MODEL),
+    output: Run = Path(DEFAULT_MODEL),
     datastore: Annotated[Path | None, Option(help="From `smallcap index`.")] = None,
     decoder: Annotated[
         str | None, Option(help="A GPT-2, OPT or GPT-Neo; by default JASMINE, or GPT-2.")
